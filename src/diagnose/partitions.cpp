@@ -38,7 +38,9 @@ std::optional<Prospect> prospect_on(const Scene& scene, const Subject& type) {
 std::string command_to_run(const Scene& scene) {
     const auto& facts = scene.facts();
     if (const auto runs = facts.descendants({}, Kind::run); !runs.empty()) {
-        return facts.text(runs.front(), keys::run::command);
+        // A long one was recorded in part, and would run with the wrong arguments.
+        const auto command = facts.text(runs.front(), keys::run::command);
+        return command.ends_with("...") ? "YOUR_PROGRAM" : command;
     }
     std::string command = "gpuwhy check";
     for (const auto& target : facts.children(scene.environment(), Kind::target)) {

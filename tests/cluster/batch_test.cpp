@@ -35,6 +35,16 @@ TEST_F(LoginNode, IsSentToAPartitionThatIsOpenToTheUser) {
     EXPECT_TRUE(says(machine.check().about("access.not-allocated"), {"--partition=lab --gres=gpu:1 --account=cryo"}));
 }
 
+TEST_F(LoginNode, AWatchedJobsCommandIsAdvisedWholeOrNotAtAll) {
+    const auto advice = [&](const std::string& argument) {
+        machine.write_program("/bin/job", "echo 'RuntimeError: No CUDA GPUs are available' >&2; exit 1");
+        return watch_job(machine.launch({}), {}, {machine.path("/bin/job"), argument})
+            .report.about("access.not-allocated");
+    };
+    EXPECT_TRUE(says(advice("a b"), {"--gres=gpu:1 " + machine.path("/bin/job") + " 'a b'"}));
+    EXPECT_TRUE(says(advice(std::string(2000, 'a')), {"--gres=gpu:1 YOUR_PROGRAM"}));
+}
+
 TEST_F(LoginNode, ASilentControllerCostsAWaitAndIsNoPass) {
     machine.write_program("/bin/sinfo", "exec /bin/sleep 60");
     const auto judged = check("#SBATCH --gpus=1");
