@@ -170,6 +170,9 @@ bool follows_by_kind(const Message& message, const Message& other) {
     return can_follow(*message.symptom, *other.symptom) && !can_follow(*other.symptom, *message.symptom);
 }
 
+/// A rank printed it, or torchrun did on seeing one end.
+bool is_about_a_rank(const Message& message) { return message.rank || contains(message.evidence.text, "(exitcode: "); }
+
 /// Ranks wait for one that has failed, whatever its reason.
 bool follows_by_order(const Message& message, const Message& other) {
     const bool is_final = other.symptom->severity != Severity::warning && !other.symptom->awaits_peers;
@@ -185,7 +188,7 @@ bool follows_by_order(const Message& message, const Message& other) {
         return other.rank && other_place.line < place.line;
     }
     const auto delay = time_between(other, message);
-    return (other.rank || place.file != other_place.file || contains(other.evidence.text, "(exitcode: ")) &&
+    return (is_about_a_rank(other) || place.file != other_place.file) &&
            (!delay || delay->count() > 0 || !message.has_own_time);
 }
 

@@ -96,6 +96,19 @@ TEST(Xids, CountOnlyForTheirOwnTime) {
     EXPECT_TRUE(finds(explain(xid("Tue Dec 30 09:59:58 2025")), {"error hardware.off-bus likely"}));
 }
 
+TEST(Xids, ThatMeanNoHarmAreStillReadForTheirWords) {
+    const auto logged = [](const std::string& words) { return explain("NVRM: Xid (PCI:0000:3b:00): " + words + '\n'); };
+    EXPECT_EQ(
+        logged("154, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)").findings.at(0).cause,
+        "hardware.needs-reset");
+    for (const auto* words : {"154, GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)",
+                              "45, pid=4101, name=python, Ch 00000010"}) {
+        const auto judged = logged(words);
+        EXPECT_TRUE(finds(judged, {})) << words;
+        EXPECT_FALSE(judged.unexplained) << words;
+    }
+}
+
 TEST(Xids, ThatMatchTheFailureOutweighTheOthers) {
     const Strings apart{"error kernel.illegal-access likely", "warning hardware.off-bus likely"};
     const auto job = "2026-01-02 10:00:00 " + std::string{fault};

@@ -18,7 +18,7 @@ std::string Failure::kind() const {
     return status != nullptr ? status_key(status->api, status->code) : "xid " + std::to_string(xid.value_or(0));
 }
 
-FailureMatcher::FailureMatcher(const Knowledge& knowledge) : statuses_{knowledge} {
+FailureMatcher::FailureMatcher(const Knowledge& knowledge) : knowledge_{&knowledge}, statuses_{knowledge} {
     for (const auto& signature : knowledge.messages) {
         signatures_.add(signature.literals, signature);
     }
@@ -33,10 +33,15 @@ Strings FailureMatcher::literals() const {
 }
 
 std::optional<Failure> FailureMatcher::match(std::string_view text, LineReader::Hits hits) const {
-    // What Xid 154 means is in its words, which a [[message]] reads.
-    if (auto match =
-            hits.front() == 0 && !contains(text, "recovery action changed") ? xid_.search(text) : std::nullopt) {
-        return Failure{.xid = parse_integer((*match)["code"]), .match = std::move(*match), .rests_on_digits = true};
+    std::optional<Failure> xid;
+    if (auto match = hits.front() == 0 ? xid_.search(text) : std::nullopt) {
+        const auto code = parse_integer((*match)["code"]).value_or(0);
+        xid = Failure{.xid = code, .match = std::move(*match), .rests_on_digits = true};
+        // Where the number means no harm, as with 154, a [[message]] may still read the words.
+        if (const auto* entry = knowledge_->xid(code);
+            entry == nullptr || entry->blame != Blame::none || !entry->symptom.empty()) {
+            return xid;
+        }
     }
     const auto candidates = signatures_.owners_of(hits, 1);
     const auto first_match = [&](auto is_wanted) -> std::optional<Failure> {
@@ -56,6 +61,9 @@ std::optional<Failure> FailureMatcher::match(std::string_view text, LineReader::
     }
     if (auto known = first_match([&](std::string_view each) { return !is_harmless(each) && !is_unrecognised(each); })) {
         return known;
+    }
+    if (xid) {
+        return xid;
     }
     if (const auto found = statuses_.match(text, hits, 1 + signatures_.literals().size())) {
         return Failure{

@@ -33,6 +33,7 @@ public:
     }
 
 private:
+    const Knowledge* knowledge_;
     LiteralOwners<MessageSignature> signatures_;
     StatusMatcher statuses_;
     Pattern xid_{R"(NVRM: Xid \((?:PCI:)?(?P<pci>[[:xdigit:]]{4,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2})[^)]*\): )"
