@@ -1,6 +1,7 @@
 #include "report/listings.hpp"
 
 #include "base/named_enum.hpp"
+#include "report/surroundings.hpp"
 
 #include <fmt/core.h>
 
@@ -122,8 +123,8 @@ void add_groups(Page& page, const std::vector<NodeGroup>& groups) {
 void add_differences(Page& page, const std::vector<Contrary>& differences) {
     constexpr std::size_t width = 22;
     for (const auto& [what, first, second] : differences) {
-        page.row(what, width, "A: " + first.value_or("(none)"));
-        page.row("", width, "B: " + second.value_or("(none)"));
+        page.row(what, width, "A: " + shown_value(first));
+        page.row("", width, "B: " + shown_value(second));
     }
     page.gap();
 }

@@ -4,13 +4,17 @@
 
 namespace gpuwhy {
 
+std::string shown_value(const std::optional<std::string>& value) {
+    return value == "" ? "(empty)" : value.value_or("(none)");
+}
+
 std::vector<std::pair<std::string, std::string>> surroundings_of(const Report& report) {
     constexpr std::size_t most_rows = 60;
     const auto& facts = report.facts;
     std::vector<std::pair<std::string, std::string>> rows;
     const auto add = [&](const std::string& what, const Subject& subject, keys::Text key) {
         for (const auto& fact : facts.all(subject, key)) {
-            if (const std::pair row{what, fact.value}; rows.size() < most_rows && !is_among(row, rows)) {
+            if (const std::pair row{what, shown_value(fact.value)}; rows.size() < most_rows && !is_among(row, rows)) {
                 rows.push_back(row);
             }
         }

@@ -95,7 +95,8 @@ TEST_F(Fleet, DiffPutsWhatMattersFirstAndLeavesOutWhatAlwaysChanges) {
     EXPECT_FALSE(says(ran.out, {"30000"}));
     EXPECT_TRUE(says(diff("gpu01").out, {"differ in 0 things"}));
     save_as_nodes(usual.set("CUDA_VISIBLE_DEVICES", ""), folder, {"gpu05"});
-    EXPECT_TRUE(says(diff("gpu05").out, {"error: only in", "access.hidden"}));
+    EXPECT_TRUE(says(diff("gpu05").out, {"error: only in", "access.hidden", "A: (none)", "B: (empty)"}));
+    EXPECT_TRUE(says(run(usual.launch({"check", "--format", "markdown"})).out, {"CUDA_VISIBLE_DEVICES", "(empty)"}));
     EXPECT_EQ(diff("none").status, 2);
 }
 
