@@ -1,5 +1,6 @@
 #include "report/page.hpp"
 
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
 
@@ -43,7 +44,8 @@ void Page::row(std::string_view label, std::size_t label_width, std::string_view
 }
 
 void Page::command(std::size_t label_width, std::string_view command) {
-    text_.append(margin + label_width + (2 * margin), ' ').append(painted(printable(command), Tone::command)) += '\n';
+    text_.append(margin + label_width + (2 * margin), ' ').append(painted(printable_command(command), Tone::command)) +=
+        '\n';
 }
 
 void Page::paragraph(std::string_view text) {

@@ -1,5 +1,6 @@
 #include "base/shell.hpp"
 #include "base/unicode.hpp"
+#include "report/page.hpp"
 #include "sources/log/prefilter.hpp"
 #include "support/expect.hpp"
 
@@ -57,6 +58,23 @@ TEST(ShellQuote, GivesARealShellTheSameText) {
     }
     EXPECT_EQ(run({.program = "/bin/sh", .arguments = {"-c", script}}).out, expected);
     EXPECT_EQ(shell_quote("/usr/local/cuda-12.4"), "/usr/local/cuda-12.4");
+}
+
+TEST(PrintedCommand, IsOneLineThatGivesBashTheSameText) {
+    RandomText random;
+    std::string command = R"(printf "it's"%s\|)";
+    std::string expected;
+    for (int i = 0; i < 200; ++i) {
+        const auto text = random.next("an '\"\\$\n\t\r\x1B\xC2\x9B\xE9", 0, 6);
+        command += ' ' + shell_quote(text);
+        expected += "it's" + text + '|';
+    }
+    Page page{TextStyle{}};
+    page.command(0, command);
+    const std::string line{trim(page.str())};
+    EXPECT_EQ(printable(line), line);
+    EXPECT_EQ(run({.program = "/bin/bash", .arguments = {"-c", line}}).out, expected);
+    EXPECT_EQ(printable_command("python -c 'a\nb'"), R"(python -c 'a'$'\n''b')");
 }
 
 TEST(ShellWords, DropQuotesAndKeepEmptyWords) {

@@ -1,4 +1,5 @@
 #include "base/embedded.hpp"
+#include "base/shell.hpp"
 #include "base/unicode.hpp"
 #include "report/html/markup.hpp"
 #include "report/listings.hpp"
@@ -22,7 +23,7 @@ std::string table(std::string_view title, const std::string& rows) {
 }
 
 std::string code(const std::string& command) {
-    return command.empty() ? "" : "<pre class=command>" + escaped(command) + "</pre>";
+    return command.empty() ? "" : "<pre class=command>" + escaped(printable_command(command)) + "</pre>";
 }
 
 std::string evidence_row(const Evidence& evidence) {
